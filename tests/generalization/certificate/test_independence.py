@@ -295,6 +295,75 @@ def test_subjects_that_other_features_reveal_are_found_whatever_their_counts(spe
     assert (c.dependence.test.kind, c.dependence.column) == ("identifier", "subject")
 
 
+def working_hours(rows, rng, idle_share, wages):
+    """Many people do not work, so their rows are identical, and easy to predict."""
+    works = rng.random(rows) > idle_share
+    wage = works * rng.integers(1, wages, rows) / wages
+    hours = works * (30 + 20 * wage + rng.normal(0, 4, rows))
+    return pd.DataFrame({"wage": wage, "works": works, "y": hours})
+
+
+@pytest.mark.parametrize("idle_share", [0.25, 0.45])
+def test_a_common_and_easy_example_does_not_make_the_others_look_dependent(idle_share):
+    for seed in range(4):  # the split may or may not hold that example out
+        frame = working_hours(600, np.random.default_rng(seed), idle_share, wages=100)
+        c = certify(frame, "y", rng=seed, **SHORT)
+        assert (c.dependence, c.groups) == (None, None)
+
+
+def test_a_dominant_set_of_exact_duplicates_is_always_learned():
+    for seed in range(8):  # a random split would hold it out two times in five
+        frame = working_hours(600, np.random.default_rng(seed), 0.45, wages=10**9)
+        c = certify(frame, "y", rng=seed, **SHORT)
+        assert c.records == frame.works.sum() + 1
+        assert c.split.held_out == c.groups.held_out
+        assert np.abs(c.predict(frame[~frame.works])).max() < c.learned.upper
+
+
+def test_a_column_with_one_dominant_value_is_not_tested_as_an_identifier():
+    frame = subjects(30, np.random.default_rng(0))
+    frame = shuffled(frame.assign(subject=frame.subject.clip(lower=14)), np.random.default_rng(0))
+    c = certify(frame, "y", rng=0, **SHORT)
+    assert "identifier" not in [test.kind for test in c.tests]
+
+
+def oversampled(rng):
+    """A rare class whose examples are repeated until the classes are about balanced."""
+    frame = independent(600, rng, signal=0).assign(y=rng.random(600) < 0.15)
+    return pd.concat([frame, *[frame[frame.y]] * 5], ignore_index=True)
+
+
+@pytest.mark.parametrize(
+    "arrange", [shuffled, lambda frame, _: frame], ids=["shuffled", "appended"]
+)
+def test_an_oversampled_class_becomes_groups_and_keeps_a_bound(arrange):
+    rng = np.random.default_rng(0)
+    c = certify(arrange(oversampled(rng), rng), "y", rng=0, **SHORT)
+    assert (c.records, c.dependence) == (600, None)
+
+
+def test_shuffled_groups_keep_a_bound_although_their_sizes_go_with_the_target():
+    rng = np.random.default_rng(0)
+    visits = rng.integers(1, 10, 600)
+    patient = np.repeat(np.arange(600), visits)
+    x, error = rng.normal(size=(2, len(patient)))
+    frame = pd.DataFrame({"patient": patient, "x": x, "y": visits[patient] + error})
+    assert certify(shuffled(frame, rng), "y", group="patient", rng=0, **SHORT).dependence is None
+
+
+@pytest.mark.parametrize("group", [None, "subject"], ids=["appended duplicates", "given groups"])
+def test_a_shift_along_the_file_is_found_among_groups(group):
+    rng = np.random.default_rng(0)
+    frame, _ = turning(rng)
+    if group:
+        frame = frame.assign(subject=np.sort(rng.integers(600, size=600)))  # about 380 groups
+    else:
+        frame = pd.concat([frame] * 3, ignore_index=True)
+    c = certify(frame, "y", group=group, rng=0, **SHORT)
+    assert c.groups
+    assert c.dependence.test.kind == "end"
+
+
 def test_ties_in_a_rounded_target_are_not_tested_as_duplicates():
     frame = independent(600, np.random.default_rng(0)).round({"y": 2})
     assert [test.kind for test in certify(frame, "y", rng=0, **SHORT).tests] == ["end"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from twolayer._validate import Seed, confidence_level, generator
+from twolayer._validate import Array, Seed, confidence_level, generator
 from twolayer.generalization.bounds import ours
 from twolayer.generalization.certificate import _describe, _independence, _input, _related
 from twolayer.generalization.certificate._after_training import bound_after_training, upper_error
@@ -111,9 +111,8 @@ def certify(
     numbered = reading.get("header") is False
     from_array = _input.is_array(data, target)
 
-    def fit_and_bound(groups: Groups) -> tuple[Fit, Certificate]:
-        """The fit, and the certificate that holds if these groups are independent."""
-        order = groups.shuffled(shuffled_rows)
+    def fit_and_bound(groups: Groups, order: Array) -> tuple[Fit, Certificate]:
+        """The fit that holds out the last groups, and the certificate if they are independent."""
         if learn:
             fit = fit_to_learn(table, groups, order, settings, limits, rng)
         else:
@@ -126,7 +125,7 @@ def certify(
     def bound_to_test(fit: Fit, found: Certificate) -> float:
         return found.learned.upper if found.learned else upper_error(fit, 1 - confidence, rng)
 
-    fit, untested = fit_and_bound(groups)
+    fit, untested = fit_and_bound(groups, groups.shuffled(shuffled_rows))
     if independent:
         return untested
 
@@ -136,7 +135,10 @@ def certify(
     if group is None:
         duplicates, tests = _independence.find_duplicates(fit, upper, rng)
         if duplicates:
-            fit, certificate = fit_and_bound(duplicates)
+            # New data may well repeat a dominant example, so it must not be held out.
+            order = duplicates.shuffled(shuffled_rows)
+            dominant_first = np.argsort(~duplicates.is_dominant[order], kind="stable")
+            fit, certificate = fit_and_bound(duplicates, order[dominant_first])
             upper = bound_to_test(fit, certificate)
     tests += tuple(_independence.run_splits(fit, upper, 1 - confidence, rng))
     return _tested(certificate, fit, tests, untested)

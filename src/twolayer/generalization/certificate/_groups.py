@@ -8,6 +8,9 @@ import pandas as pd
 
 from twolayer._validate import Array
 
+# Fewer rows than this share change a mean error by less than the margin of its bound.
+NEGLIGIBLE_SHARE = 1 / 20
+
 
 @dataclass(frozen=True, eq=False)
 class Groups:
@@ -40,6 +43,11 @@ class Groups:
     def effective_count(self) -> float:
         """The number of equally large groups that would give a mean over the rows as precisely."""
         return len(self.of_row) ** 2 / float(np.square(self.sizes).sum())
+
+    @property
+    def is_dominant(self) -> Array:
+        """Whether each group is larger than the typical one by a sizeable share of all the rows."""
+        return self.sizes - np.median(self.sizes) > NEGLIGIBLE_SHARE * len(self.of_row)
 
     @cached_property
     def _rows_by_group(self) -> Array:

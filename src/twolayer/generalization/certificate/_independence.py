@@ -64,7 +64,7 @@ def run_splits(
 ) -> Iterator[SplitTest]:
     """Test the splits by date, by position, by identifier and by distance, until one fails."""
     tried: list[Array] = []
-    for split in _splits(fit):
+    for split in _splits(fit, rng):
         held_out = np.sort(split.sets.rows_of(split.held_out_sets))
         if any(np.array_equal(held_out, earlier) for earlier in tried):
             continue
@@ -77,21 +77,35 @@ def run_splits(
             return
 
 
-def _splits(fit: Fit) -> Iterator[_Split]:
-    in_file_order = np.arange(len(fit.groups))
-    each_alone = Groups(in_file_order)
+def _splits(fit: Fit, rng: np.random.Generator) -> Iterator[_Split]:
+    each_alone = Groups(np.arange(len(fit.groups)))
     for name, times in fit.data.table.times.items():
         start = pd.Series(times).groupby(fit.groups.of_row).min().to_numpy()  # of each group
         dated = np.flatnonzero(~np.isnan(start))
         if len(dated) >= FEWEST_GROUPS and np.ptp(start[dated]) > 0:
             yield _Split("dates", name, each_alone, dated[np.argsort(start[dated], kind="stable")])
-    yield _Split("end", None, each_alone, in_file_order)
+    yield _Split("end", None, each_alone, _in_file_order(fit, rng))
     if not _may_memorize(fit):
         return
     if identifier := _related.possible_identifier(fit):
         yield _random_split("identifier", *identifier, fit)
     if neighbours := _related.close_neighbours(fit):
         yield _random_split("neighbours", None, neighbours, fit)
+
+
+def _in_file_order(fit: Fit, rng: np.random.Generator) -> Array:
+    """The groups in the order of the file.
+
+    Their first rows alone would not do: in a shuffled file, large groups tend to appear first.
+    """
+    groups = fit.groups
+    if fit.data.table.groups is not None:
+        return np.argsort(groups.one_row_of(np.arange(len(groups)), rng))
+    # Duplicates are often appended to the file, so only the first row of a set tells its place.
+    # That row is ranked among the first rows of equally large sets.
+    rank = pd.Series(groups.sizes).groupby(groups.sizes).cumcount().to_numpy()
+    equally_large = np.bincount(groups.sizes)[groups.sizes]
+    return np.argsort((rank + 1 / 2) / equally_large, kind="stable")
 
 
 def _ordinary_feature(fit: Fit, split: _Split) -> str | None:

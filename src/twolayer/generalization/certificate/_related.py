@@ -11,7 +11,7 @@ import pandas as pd
 
 from twolayer._validate import Array
 from twolayer.generalization.certificate._fit import FEWEST_GROUPS, Fit
-from twolayer.generalization.certificate._groups import Groups
+from twolayer.generalization.certificate._groups import NEGLIGIBLE_SHARE, Groups
 from twolayer.generalization.certificate._learn import MOST_TRAINING_ROWS, blocks
 from twolayer.generalization.certificate._linear import least_squares
 from twolayer.generalization.certificate._scaling import LARGEST
@@ -20,11 +20,9 @@ from twolayer.tables.table import row_hashes
 
 _FEWEST_SETS = 10  # with fewer, too few are held out to estimate a standard error
 _RARE_SHARE = 1 / 50  # a more common value of the target is a class or a rounded measurement
-# Fewer repeats than this share change the error by less than the margin of the bound.
-_NEGLIGIBLE_SHARE = 1 / 20
 _COMPARED_PAIRS = 1000  # they measure a correlation to about 0.03
-# Examples whose correlation is lower are more different than alike.
-_LEAST_RESEMBLANCE = 1 / 2
+_LEAST_CORRELATION = 1 / 2  # of duplicates: below it, examples are more different than alike
+_LEAST_TOTAL_CORRELATION = 1 / 2  # over a subject's features: half of one feature's variance
 # Near-duplicates are looked for among so many neighbours, in the space of so many columns: a
 # search tree is slow in more dimensions.
 _NEIGHBOURS = 16
@@ -46,7 +44,7 @@ def exact_duplicates(fit: Fit) -> Groups | None:
     sets = Groups.by(_feature_hashes(fit))
     first, second = sets.pairs
     y = fit.data.table.y[fit.groups.first_rows]
-    are_common = len(first) > _NEGLIGIBLE_SHARE * len(y)
+    are_common = len(first) > NEGLIGIBLE_SHARE * len(y)
     always_agree = (y[first] == y[second]).all()
     return sets if are_common and always_agree and len(sets) >= FEWEST_GROUPS else None
 
@@ -61,15 +59,17 @@ def possible_duplicates(fit: Fit) -> Groups | None:
     for key in [_feature_hashes(fit), *columns]:
         sets = Groups.by(key)
         differs = y != y[sets.first_rows][sets.of_row]
-        candidates.append(_keeping(sets, np.bincount(sets.of_row, differs) == 0))
+        sets = _keeping(sets, np.bincount(sets.of_row, differs) == 0)
+        # A dominant set is a common kind of example. If it is easy, all the other sets look hard.
+        candidates.append(_keeping(sets, ~sets.is_dominant))
     values = _standardized(np.column_stack([table.x[rows], y]))
     candidates.append(_close_sets(values[:, :-1], y))
     correlations = {
         sets: _correlation(sets, values)
         for sets in candidates
-        if _FEWEST_SETS <= len(sets) < (1 - _NEGLIGIBLE_SHARE) * len(y)
+        if _FEWEST_SETS <= len(sets) < (1 - NEGLIGIBLE_SHARE) * len(y)
     }
-    alike = [sets for sets in correlations if correlations[sets] > _LEAST_RESEMBLANCE]
+    alike = [sets for sets in correlations if correlations[sets] > _LEAST_CORRELATION]
     # The number of pairs times their correlation estimates how many of them are duplicates.
     return max(alike, key=lambda sets: (len(y) - len(sets)) * correlations[sets], default=None)
 
@@ -194,7 +194,7 @@ def _determines_other_features(fit: Fit, name: str, sets: Groups) -> bool:
     of_first, of_second = np.split(_standardized(x), 2)
     correlations = (of_first * of_second).mean(axis=0)
     # A sum, since several weak resemblances identify a subject as well as one strong one does.
-    return correlations.sum() > _LEAST_RESEMBLANCE
+    return correlations.sum() > _LEAST_TOTAL_CORRELATION
 
 
 def _feature_hashes(fit: Fit) -> Array:
