@@ -17,6 +17,7 @@ from twolayer.generalization.certificate import (
     learning_settings,
 )
 from twolayer.generalization.certificate._groups import Groups
+from twolayer.generalization.certificate._learn import Encoded
 
 SHORT = {"learn": True, "settings": learning_settings(steps=600, ridge=1e-4)}
 DAYS = pd.date_range("2020-01-01", periods=600)
@@ -342,12 +343,15 @@ def test_an_oversampled_class_becomes_groups_and_keeps_a_bound(arrange):
     assert (c.records, c.dependence) == (600, None)
 
 
-def test_shuffled_groups_keep_a_bound_although_their_sizes_go_with_the_target():
+@pytest.mark.parametrize("dated", [False, True])
+def test_shuffled_groups_keep_a_bound_although_their_sizes_go_with_the_target(dated):
     rng = np.random.default_rng(0)
     visits = rng.integers(1, 10, 600)
     patient = np.repeat(np.arange(600), visits)
     x, error = rng.normal(size=(2, len(patient)))
     frame = pd.DataFrame({"patient": patient, "x": x, "y": visits[patient] + error})
+    if dated:
+        frame["day"] = DAYS[rng.integers(600, size=len(frame))]
     assert certify(shuffled(frame, rng), "y", group="patient", rng=0, **SHORT).dependence is None
 
 
@@ -362,6 +366,40 @@ def test_a_shift_along_the_file_is_found_among_groups(group):
     c = certify(frame, "y", group=group, rng=0, **SHORT)
     assert c.groups
     assert c.dependence.test.kind == "end"
+
+
+def test_a_shift_is_found_if_only_the_shifted_examples_are_duplicated():
+    for seed in range(4):
+        x, error = np.random.default_rng(seed).normal(size=(2, 600))
+        frame = pd.DataFrame({"x": x, "y": error + 5 * (np.arange(600) >= 360)})
+        c = certify(pd.concat([frame, frame[360:]], ignore_index=True), "y", rng=seed)
+        assert (c.records, c.dependence.test.kind) == (600, "end")
+
+
+def test_a_dominant_row_among_near_duplicates_counts_once():
+    rng = np.random.default_rng(0)
+    frame, new = (part.assign(y=part.y + 5) for part in perturbed(rng))
+    frame = frame.drop(columns="row_id")
+    conflicting = frame[:1].assign(y=0.5)  # so that the zeros are not taken for exact duplicates
+    frame = shuffled(pd.concat([frame, conflicting, 0 * frame[:500]], ignore_index=True), rng)
+    c = certify(frame, "y", rng=0, **SHORT)
+    assert c.records < 120
+    assert (
+        np.abs(c.predict(new) - new.y.clip(c.scaling.low, c.scaling.high)).mean() < c.learned.upper
+    )
+
+
+def test_the_ridge_is_validated_on_a_quarter_of_the_groups_whatever_their_sizes(monkeypatch):
+    validated = []
+
+    def record(data, training, validation, rng):
+        validated.extend(len(np.unique(data.table.y[rows])) for rows in (training, validation))
+        return SHORT["settings"]
+
+    monkeypatch.setattr(Encoded, "best_settings", record)
+    once = independent(200, np.random.default_rng(0))
+    certify(pd.concat([once, once.iloc[[0] * 1000]], ignore_index=True), "y", learn=True, rng=0)
+    assert validated[-2:] == [90, 30]
 
 
 def test_ties_in_a_rounded_target_are_not_tested_as_duplicates():

@@ -135,7 +135,7 @@ def certify(
     if group is None:
         duplicates, tests = _independence.find_duplicates(fit, upper, rng)
         if duplicates:
-            # New data may well repeat a dominant example, so it must not be held out.
+            # New data may well repeat a dominant set, so it goes first and is not held out.
             order = duplicates.shuffled(shuffled_rows)
             dominant_first = np.argsort(~duplicates.is_dominant[order], kind="stable")
             fit, certificate = fit_and_bound(duplicates, order[dominant_first])

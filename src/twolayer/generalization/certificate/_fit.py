@@ -89,7 +89,11 @@ def fit_to_learn(
     training, held_out = np.split(order, [training_count])
     rows = at_most(MOST_TRAINING_ROWS, groups.rows_of(training), rng)
     data = Encoded.for_learning(table, rows, limits)
-    settings = data.sized(settings or data.best_settings(rows, rng))
+    if settings is None:  # validate on the last quarter of the training groups
+        parts = np.split(training, [3 * len(training) // 4])
+        fitted, validation = (at_most(MOST_TRAINING_ROWS, groups.rows_of(p), rng) for p in parts)
+        settings = data.best_settings(fitted, validation, rng)
+    settings = data.sized(settings)
     network = data.train(settings, rows, rng)
     return Fit(groups, order[:0], training, held_out, rows, data, settings, network)
 

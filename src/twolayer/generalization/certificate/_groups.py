@@ -8,7 +8,7 @@ import pandas as pd
 
 from twolayer._validate import Array
 
-# Fewer rows than this share change a mean error by less than the margin of its bound.
+# A smaller share of the rows is ignored, since it usually changes a mean error little.
 NEGLIGIBLE_SHARE = 1 / 20
 
 
@@ -46,7 +46,7 @@ class Groups:
 
     @property
     def is_dominant(self) -> Array:
-        """Whether each group is larger than the typical one by a sizeable share of all the rows."""
+        """Whether each group's size exceeds the median by over `NEGLIGIBLE_SHARE` of all rows."""
         return self.sizes - np.median(self.sizes) > NEGLIGIBLE_SHARE * len(self.of_row)
 
     @cached_property

@@ -56,7 +56,7 @@ def find_duplicates(
         return None, ()
     # Duplicates only become groups, and the run keeps a bound. So less evidence is enough.
     test = _run(fit, _random_split("duplicates", None, sets, fit), upper, rng, strict=False)
-    return sets if test.failed else None, (test,)
+    return _related.with_dominant_rows_joined(sets, fit) if test.failed else None, (test,)
 
 
 def run_splits(
@@ -64,7 +64,7 @@ def run_splits(
 ) -> Iterator[SplitTest]:
     """Test the splits by date, by position, by identifier and by distance, until one fails."""
     tried: list[Array] = []
-    for split in _splits(fit, rng):
+    for split in _splits(fit):
         held_out = np.sort(split.sets.rows_of(split.held_out_sets))
         if any(np.array_equal(held_out, earlier) for earlier in tried):
             continue
@@ -72,19 +72,23 @@ def run_splits(
         test = _run(fit, split, upper, rng)
         if test.failed and (feature := _ordinary_feature(fit, split)):
             test = replace(test, failed=_fails_without(feature, fit, split, failure, rng))
+        if test.failed and split.kind in ("dates", "end") and np.ptp(fit.groups.sizes) > 0:
+            allowed = max(upper, _upper_error_by_first_appearance(fit, failure, rng))
+            test = replace(test, upper=allowed, failed=test.lower > allowed)
         yield test
         if test.failed:
             return
 
 
-def _splits(fit: Fit, rng: np.random.Generator) -> Iterator[_Split]:
-    each_alone = Groups(np.arange(len(fit.groups)))
+def _splits(fit: Fit) -> Iterator[_Split]:
+    in_file_order = np.arange(len(fit.groups))
+    each_alone = Groups(in_file_order)
     for name, times in fit.data.table.times.items():
         start = pd.Series(times).groupby(fit.groups.of_row).min().to_numpy()  # of each group
         dated = np.flatnonzero(~np.isnan(start))
         if len(dated) >= FEWEST_GROUPS and np.ptp(start[dated]) > 0:
             yield _Split("dates", name, each_alone, dated[np.argsort(start[dated], kind="stable")])
-    yield _Split("end", None, each_alone, _in_file_order(fit, rng))
+    yield _Split("end", None, each_alone, in_file_order)
     if not _may_memorize(fit):
         return
     if identifier := _related.possible_identifier(fit):
@@ -93,19 +97,16 @@ def _splits(fit: Fit, rng: np.random.Generator) -> Iterator[_Split]:
         yield _random_split("neighbours", None, neighbours, fit)
 
 
-def _in_file_order(fit: Fit, rng: np.random.Generator) -> Array:
-    """The groups in the order of the file.
+def _upper_error_by_first_appearance(fit: Fit, failure: float, rng: np.random.Generator) -> float:
+    """The control for groups of unequal size: the bound from the split "end" of a shuffled file.
 
-    Their first rows alone would not do: in a shuffled file, large groups tend to appear first.
+    Large groups tend to appear early even in a shuffled file, so the last groups are small ones.
+    Their error may differ from the others' although nothing changes along the file.
     """
-    groups = fit.groups
-    if fit.data.table.groups is not None:
-        return np.argsort(groups.one_row_of(np.arange(len(groups)), rng))
-    # Duplicates are often appended to the file, so only the first row of a set tells its place.
-    # That row is ranked among the first rows of equally large sets.
-    rank = pd.Series(groups.sizes).groupby(groups.sizes).cumcount().to_numpy()
-    equally_large = np.bincount(groups.sizes)[groups.sizes]
-    return np.argsort((rank + 1 / 2) / equally_large, kind="stable")
+    order = pd.unique(rng.permutation(fit.groups.of_row))
+    training, held_out = np.split(order, [-held_out_count(len(order))])
+    control = fit.refit(training, at_most(_MOST_TESTED_GROUPS, held_out, rng), rng)
+    return upper_error(control, failure, rng)
 
 
 def _ordinary_feature(fit: Fit, split: _Split) -> str | None:

@@ -122,9 +122,10 @@ class Encoded:
         batch = _LEARNING_BATCH if isinstance(self.scaling, LearningScaling) else _PLAIN_BATCH
         return train(settings, sample=self.sample(rows), batch=min(batch, len(rows)), rng=rng)
 
-    def best_settings(self, rows: Array, rng: np.random.Generator) -> Settings:
-        """Choose the ridge and the steps, with the last quarter of these rows for validation."""
-        training, validation = np.split(rows, [3 * len(rows) // 4])
+    def best_settings(
+        self, training: Array, validation: Array, rng: np.random.Generator
+    ) -> Settings:
+        """Choose the ridge and the steps that give the least error on the validation rows."""
 
         def validation_error(settings: Settings) -> float:
             network = self.train(self.sized(settings), training, rng)

@@ -22,7 +22,8 @@ _FEWEST_SETS = 10  # with fewer, too few are held out to estimate a standard err
 _RARE_SHARE = 1 / 50  # a more common value of the target is a class or a rounded measurement
 _COMPARED_PAIRS = 1000  # they measure a correlation to about 0.03
 _LEAST_CORRELATION = 1 / 2  # of duplicates: below it, examples are more different than alike
-_LEAST_TOTAL_CORRELATION = 1 / 2  # over a subject's features: half of one feature's variance
+# The correlations of all the features together must equal that of one such feature.
+_LEAST_TOTAL_CORRELATION = _LEAST_CORRELATION
 # Near-duplicates are looked for among so many neighbours, in the space of so many columns: a
 # search tree is slow in more dimensions.
 _NEIGHBOURS = 16
@@ -60,7 +61,8 @@ def possible_duplicates(fit: Fit) -> Groups | None:
         sets = Groups.by(key)
         differs = y != y[sets.first_rows][sets.of_row]
         sets = _keeping(sets, np.bincount(sets.of_row, differs) == 0)
-        # A dominant set is a common kind of example. If it is easy, all the other sets look hard.
+        # The random split counts the rows of a dominant set. If they are easy, a split that holds
+        # out none of them has a larger error for that reason alone. So such a set is dissolved.
         candidates.append(_keeping(sets, ~sets.is_dominant))
     values = _standardized(np.column_stack([table.x[rows], y]))
     candidates.append(_close_sets(values[:, :-1], y))
@@ -72,6 +74,13 @@ def possible_duplicates(fit: Fit) -> Groups | None:
     alike = [sets for sets in correlations if correlations[sets] > _LEAST_CORRELATION]
     # The number of pairs times their correlation estimates how many of them are duplicates.
     return max(alike, key=lambda sets: (len(y) - len(sets)) * correlations[sets], default=None)
+
+
+def with_dominant_rows_joined(sets: Groups, fit: Fit) -> Groups:
+    """These sets, except that a dominant set of identical examples is one set of its own."""
+    identical = Groups.by(row_hashes([_feature_hashes(fit), fit.data.table.y]))
+    is_dominant = identical.is_dominant[identical.of_row]
+    return Groups.by(np.where(is_dominant, len(sets) + identical.of_row, sets.of_row))
 
 
 def possible_identifier(fit: Fit) -> tuple[str, Groups] | None:

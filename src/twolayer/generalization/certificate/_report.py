@@ -136,7 +136,8 @@ class SplitTest:
         column: The column of dates, or the identifier.
         error: The error on those examples, after fitting again without them.
         lower: A lower confidence bound on that error.
-        upper: The upper bound from the random split, with which it is compared.
+        upper: The upper bound from the random split, with which it is compared. For groups of
+            unequal size, it may come from the same split of a shuffled file instead.
         failed: Whether the error is too large for independent examples.
     """
 
