@@ -8,7 +8,7 @@ import pandas as pd
 
 from twolayer._validate import Array
 
-# A smaller share of the rows is ignored, since it usually changes a mean error little.
+# Fewer rows than this share of the dataset usually have little effect on a mean error.
 NEGLIGIBLE_SHARE = 1 / 20
 
 

@@ -21,9 +21,8 @@ from twolayer.tables.table import row_hashes
 _FEWEST_SETS = 10  # with fewer, too few are held out to estimate a standard error
 _RARE_SHARE = 1 / 50  # a more common value of the target is a class or a rounded measurement
 _COMPARED_PAIRS = 1000  # they measure a correlation to about 0.03
-_LEAST_CORRELATION = 1 / 2  # of duplicates: below it, examples are more different than alike
-# The correlations of all the features together must equal that of one such feature.
-_LEAST_TOTAL_CORRELATION = _LEAST_CORRELATION
+# Examples whose correlation is lower are more different than alike.
+_LEAST_CORRELATION = 1 / 2
 # Near-duplicates are looked for among so many neighbours, in the space of so many columns: a
 # search tree is slow in more dimensions.
 _NEIGHBOURS = 16
@@ -202,8 +201,8 @@ def _determines_other_features(fit: Fit, name: str, sets: Groups) -> bool:
     x = fit.data.x(fit.groups.first_rows[np.append(first, second)])[:, sources != name]
     of_first, of_second = np.split(_standardized(x), 2)
     correlations = (of_first * of_second).mean(axis=0)
-    # A sum, since several weak resemblances identify a subject as well as one strong one does.
-    return correlations.sum() > _LEAST_TOTAL_CORRELATION
+    # A sum, since several weak correlations identify a subject as well as one strong one does.
+    return correlations.sum() > _LEAST_CORRELATION
 
 
 def _feature_hashes(fit: Fit) -> Array:
